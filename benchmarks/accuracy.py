@@ -2,7 +2,7 @@
 
     python benchmarks/accuracy.py [PART ...] [--seeds N]
 
-Parts: tasks, controls, long, numerics, realistic. The defaults were tuned on seeds 0 and 1.
+Parts: tasks, controls, long, numerics, realistic. The defaults were tuned on seeds 0-3.
 """
 
 import argparse

@@ -65,11 +65,11 @@ class Striatum(Settings):
 
     cells: Cells = 96
     """Cells in each of `striatum` (D1) and `striatum_d2`, per channel."""
-    rest_hz: Rate = 0.1
-    """Rate without cortical input."""
+    rest_hz: Rate = 2.0
+    """Rate without cortical input. Its noise enters the set point, and there offsets a cue's."""
     span_hz: PositiveRate = 50.0
     """Difference of rates that stands for a value of `reward_scale`."""
-    naive_hz: Rate = 19.0
+    naive_hz: Rate = 24.0
     """Response of both kinds to a cue before any learning."""
 
 
@@ -144,7 +144,7 @@ class Salience(Settings):
 class Plasticity(Settings):
     """The three-factor rule at corticostriatal synapses."""
 
-    rate: Annotated[tuple[Fraction, ...], BeforeValidator(_as_list), Field(min_length=1)] = (0.055,)
+    rate: Annotated[tuple[Fraction, ...], BeforeValidator(_as_list), Field(min_length=1)] = (0.04,)
     """Change in value, in `reward_scale`, per extra spike of each dopamine cell at eligibility 1.
     One number, or one for each channel."""
     delay_ms: Annotated[float, Field(ge=0, le=2000)] = 115.0

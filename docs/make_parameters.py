@@ -24,7 +24,7 @@ A value out of range is refused with its limits. A trained circuit keeps `reward
 depend, and `dopamine.baseline_hz`, `release_nm` and `uptake_ms`, on which its set point does.
 
 **Sources.** `dopamine.baseline_hz` is near the 6.4 Hz of the 40 cells of Eshel et al. 2016, and the
-[twin](twin.md) fits more to them. Every other value is our choice, tuned on seeds 0 and 1 for
+[twin](twin.md) fits more to them. Every other value is our choice, tuned on seeds 0-3 for
 accurate expectiles and not fitted to physiology. So are the constants in
 `circuits/wiring.py`.
 """

@@ -13,8 +13,7 @@ from dopasim.experiments.battery_effects import LOWET, Effect
 from dopasim.experiments.battery_lab import Lab, Run, with_population
 from dopasim.tasks import load_task
 
-TRIALS = 600
-VOLUMES = load_task("variable-reward", TRIALS)
+VOLUMES = load_task("variable-reward")
 REWARDS = VOLUMES.types[0].distribution
 # A shuffle of few channels is often still nearly in order.
 CROSSTALK_CHANNELS, CROSSTALK_WIDTH = 15, 4
@@ -31,7 +30,7 @@ def _shift(lab: Lab, run: Run) -> NDArray[np.float64]:
 
 
 def tau_holds(lab: Lab) -> Iterator[Effect]:
-    runs = lab.first_phase(VOLUMES), lab.run(load_task("bimodal-reward", TRIALS))
+    runs = lab.first_phase(VOLUMES), lab.run("bimodal-reward")
     volumes, bimodal = (_fit(run).tau for run in runs)
     measure = "|fitted tau on bimodal rewards − on the seven volumes|"
     yield Effect("tau-holds", measure, with_population(np.abs(bimodal - volumes)), LOWET, most=0.1)

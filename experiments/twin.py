@@ -29,6 +29,7 @@ TIMINGS = {
     "cortex.state_ms": (200, 250, 300),
     "dopamine.tail": (0, 0.3, 0.5, 0.6, 0.7),
 }
+LEARNING_RATE = 0.055  # at the default gain
 DEFAULT = Circuit()
 
 
@@ -55,7 +56,7 @@ def build_twin(responses: Responses, fit: ExpectileFit) -> Twin:
     inputs, unit = _inputs(fit)
     cells = _channels(fit, circuit, responses.window, inputs, unit)
     # A channel learns in proportion to its gain, which real cells differ in tenfold.
-    rates = DEFAULT.plasticity.rate[0] * DEFAULT.dopamine.gain_hz[0] / cells.gain_hz
+    rates = LEARNING_RATE * DEFAULT.dopamine.gain_hz[0] / cells.gain_hz
     circuit = circuit.updated(
         {
             "taus": cells.tau.tolist(),
@@ -64,6 +65,9 @@ def build_twin(responses: Responses, fit: ExpectileFit) -> Twin:
             "dopamine.baseline_hz": cells.baseline_hz.tolist(),
             "dopamine.gain_hz": cells.gain_hz.tolist(),
             "dopamine.variation": 0,
+            # At real gains, a resting striatum's rectified noise would shift the baselines.
+            "striatum.rest_hz": 0.1,
+            "striatum.naive_hz": 19,
             # Slow, noisy cells answer late, so each state must learn from its own error alone.
             "plasticity.trace_ms": 60,
             "plasticity.delay_ms": 105,

@@ -13,13 +13,10 @@ from dopasim.experiments.battery import EXPERIMENTS, SLOW
 from dopasim.experiments.battery_effects import burst, dip, ratio, smallest_step
 from dopasim.experiments.validation import Validation
 
-# Noise pulls the most pessimistic channel's value below zero; docs/validation.md has the figures.
-KNOWN_MISSES = {"optimism-lowest", "optimism-order"}
-
 
 def test_the_quick_battery_shows_its_effects_and_writes_its_tables(tmp_path):
     result = dopasim.validate(quick=True, out=(out := tmp_path / "out"))
-    assert set(result.failed) <= KNOWN_MISSES, str(result)
+    assert not result.failed, str(result)
     table = pd.read_csv(out / "results.csv")
     assert set(table.experiment) == set(EXPERIMENTS) - set(SLOW)
     assert table.effect.is_unique

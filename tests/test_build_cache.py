@@ -108,7 +108,7 @@ def test_a_new_seed_schedule_or_gain_does_not_recompile(reference, monkeypatch):
     monkeypatch.setattr(cache, "_lock", lambda *_: pytest.fail("missed the cache"))
     for changed in (
         spikes(seed=1),
-        spikes(load_task("conditioning", trials=12)),
+        spikes(load_task("cued-uncued", trials=12)),
         spikes(circuit=CIRCUIT.updated({"dopamine.gain_hz": 10})),
     ):
         assert not np.array_equal(changed, reference)
