@@ -46,6 +46,7 @@ def check_plan(plan: Plan, workers: int) -> None:
     _check_timing(plan)
     _check_range(plan)
     _check_aversive_values(plan)
+    _check_compounds(plan)
     _check_manipulations(plan)
     _check_size(plan, workers)
 
@@ -106,6 +107,25 @@ def _check_aversive_values(plan: Plan) -> None:
             raise InputError(
                 f"Cue {kind.cue} predicts worse than dopamine cells can signal by pausing, so its "
                 f"value would run away. {shrink}, or lower dopamine.gain_hz."
+            )
+
+
+def _check_compounds(plan: Plan) -> None:
+    """The cues of a compound add up in the D2 cells, which must not silence their relay."""
+    circuit = plan.circuit
+    known = circuit.learned.cues if circuit.learned else {}
+    for compound in (kind.cue for kind in plan.schedule.task.types if len(kind.cue) > 1):
+        by_channel = sum(
+            np.mean(known[cue].d2, axis=0) * circuit.cortex.rate_hz
+            if cue in known
+            else circuit.striatum.naive_hz
+            for cue in compound
+        )
+        if (d2_hz := circuit.striatum.rest_hz + np.max(by_channel)) > circuit.relays.pallidum_hz:
+            raise InputError(
+                f"Compound {compound} drives D2 cells to {d2_hz:.0f} Hz, which silences their "
+                "relay and gives it a false value. Use fewer cues, lower striatum.naive_hz, or "
+                f"raise relays.pallidum_hz above {d2_hz:.0f}."
             )
 
 

@@ -43,7 +43,8 @@ class Simulation:
         for cue in circuit.learned.cues.values():
             d1_hz, d2_hz = np.multiply([cue.d1, cue.d2], circuit.cortex.rate_hz)
             too_far = np.abs(d1_hz - d2_hz) > 2 * largest * circuit.striatum.span_hz
-            lost |= (too_far | (d2_hz > circuit.relays.pallidum_hz)).any(axis=0)
+            silenced = circuit.striatum.rest_hz + d2_hz > circuit.relays.pallidum_hz
+            lost |= (too_far | silenced).any(axis=0)
         return [int(channel) for channel in np.flatnonzero(lost)]
 
     def summary(self) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -125,6 +126,39 @@ def test_weights_keep_their_sign_and_value_moves_back_to_the_cue(conditioned):
     halfway = (net > net[-1] / 2).argmax("trial")
     assert np.all(np.diff(halfway) <= 0)
     assert halfway[0] > 2 * halfway[-1]
+
+
+def test_all_channels_agree_on_the_cue_value_of_a_certain_outcome():
+    """Rectified noise would pull them apart, state by state: below zero at tau 0.1."""
+    run = simulate(one_type(500, cue="A", rewards=[0]), record=("value",))
+    first_state = run.recording.trials.cue_time.to_numpy()[250:] + 0.3
+    value = run.recording.traces["value"].sel(time=first_state, method="nearest").mean("time")
+    np.testing.assert_allclose(value, 0, atol=0.04)
+
+
+def test_a_compound_is_neutral_at_first_or_refused(conditioned):
+    def naive_value(compound, **settings):
+        task = one_type(10, cue=compound, delay=0.5)
+        run = simulate(task, record=("value",), settings=settings | {"plasticity.rate": 0})
+        times = run.recording.trials.reward_time.to_numpy()
+        return run.recording.traces["value"].sel(time=times, method="nearest").mean()
+
+    assert abs(naive_value("ABCD")) < 0.02
+    with pytest.raises(dopasim.InputError, match="ABCDE drives D2 cells to 122 Hz"):
+        naive_value("ABCDE")
+    assert abs(naive_value("ABCDE", **{"relays.pallidum_hz": 130})) < 0.02
+    # A has learned to spare the D2 cells, so only the new cues count in full.
+    with pytest.raises(dopasim.InputError, match="ABCDEF drives D2 cells to 12"):
+        simulate(one_type(1, cue="ABCDEF"), circuit=conditioned.circuit)
+
+
+def test_the_resting_rate_counts_towards_a_silenced_relay(conditioned):
+    circuit = conditioned.circuit
+    evoked_hz = np.max(circuit.learned.cues["A"].d2) * circuit.cortex.rate_hz
+    for room, silenced in ((0.5, True), (1.5, False)):
+        limit = evoked_hz + room * circuit.striatum.rest_hz
+        run = replace(conditioned, circuit=circuit.updated({"relays.pallidum_hz": limit}))
+        assert bool(run.runaway_channels) == silenced
 
 
 def test_another_task_keeps_the_scale_and_the_weights_of_absent_cues(conditioned):
