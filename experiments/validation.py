@@ -53,11 +53,11 @@ class Validation:
         table = self.results
         lines = []
         for row in table.to_dict("records"):
-            interval = "" if np.isnan(row["low"]) else f"({row['low']:.2f} to {row['high']:.2f})"
+            interval = "" if np.isnan(row["low"]) else f"({row['low']:z.2f} to {row['high']:z.2f})"
             verdict = f"{row['verdict']} {row['seeds_passed']}/{row['seeds']}, {row['criterion']}"
             if row["verdict"] == COMPARISON:
                 verdict = f"compare with {row['reference']:.2f}"
-            lines.append(f"{row['effect']:<23}{row['size']:6.2f} {interval:<17} {verdict}")
+            lines.append(f"{row['effect']:<23}{row['size']:z6.2f} {interval:<17} {verdict}")
         if judged := int((table.verdict != COMPARISON).sum()):
             failures = f" Failed: {', '.join(self.failed)}." if self.failed else ""
             lines.append(f"{judged - len(self.failed)} of {judged} effects pass.{failures}")
