@@ -11,12 +11,21 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
+from dopasim.recordings import InputError
+
 Result = TypeVar("Result")
 
 
 def available_cores() -> int:
     """The cores this process may use, which on a cluster are fewer than the machine has."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def worker_count(workers: int | None) -> int:
+    """How many processes to run at once: all available cores unless the user asked for a number."""
+    if workers is not None and workers < 1:
+        raise InputError(f"workers is {workers}. Ask for 1 or more.")
+    return workers or available_cores()
 
 
 def result_of(future: Future[Result]) -> Result:

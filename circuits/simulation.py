@@ -14,7 +14,7 @@ from dopasim.circuits.engine import run_blocks
 from dopasim.circuits.layout import Backend
 from dopasim.circuits.parameters import Circuit
 from dopasim.circuits.plan import Plan
-from dopasim.circuits.processes import available_cores
+from dopasim.circuits.processes import worker_count
 from dopasim.circuits.results import assemble, read_block
 from dopasim.circuits.stimuli import outcome_input
 from dopasim.circuits.wiring import block_values
@@ -98,9 +98,7 @@ def run_circuit(
         workers: Processes at once; all cores by default. It never changes a spike.
         progress: Whether to show a bar.
     """
-    if workers is not None and workers < 1:
-        raise InputError(f"workers is {workers}. Ask for 1 or more.")
-    workers = workers or available_cores()
+    workers = worker_count(workers)
     plan = plan_run(task, circuit or Circuit(), seed, record, backend, workers)
     values_of, read = partial(block_values, plan), partial(read_block, plan)
     blocks = run_blocks(plan.shape, plan.blocks, values_of, read, plan.seconds, workers, progress)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dopasim.circuits import available_cores
+from dopasim.circuits import worker_count
 from dopasim.circuits.progress import show_progress
 from dopasim.experiments import (
     battery_code,
@@ -71,8 +71,7 @@ def run_battery(
             raise InputError(f"There is no experiment {name!r}. {suggest(name, EXPERIMENTS)}")
     if not seeds or seeds[MAX_SEEDS:] or min(seeds) < 0 or max(seeds) >= 2**32:
         raise InputError(f"Ask for 1 to {MAX_SEEDS:,} seeds, each from 0 to {2**32 - 1}.")
-    if workers is not None and workers < 1:
-        raise InputError(f"workers is {workers}. Ask for 1 or more.")
+    workers = worker_count(workers)
     circuit, stopping = battery_circuit(settings), False
 
     def animal(seed: int) -> list[pd.DataFrame]:
@@ -87,7 +86,7 @@ def run_battery(
     # Threads are enough: each simulation is a process of its own.
     with (
         show_progress("Validating", len(seeds) * len(names), progress) as advance,
-        ThreadPoolExecutor(workers or available_cores()) as pool,
+        ThreadPoolExecutor(workers) as pool,
     ):
         try:
             tables = [table for tables in pool.map(animal, seeds) for table in tables]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from dopasim.circuits import available_cores
+from dopasim.circuits import worker_count
 from dopasim.circuits.progress import show_progress, tell
 from dopasim.experiments.sweep_file import Run, Sweep
 from dopasim.experiments.sweep_run import MEASURES, Job, Outcome
@@ -82,7 +82,7 @@ def run_sweep(
                 advance()
 
             if scheduler is None:
-                run_locally(list(jobs.values()), finish, workers or available_cores())
+                run_locally(list(jobs.values()), finish, worker_count(workers))
             else:
                 run_on_dask(list(jobs.values()), finish, scheduler, note)
     return SweepResult(sweep, _table(runs, [outcomes[key] for key in keys]), reused)

@@ -4,6 +4,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from dopasim.api.outputs import output_folder, write_summary
+from dopasim.circuits import worker_count
 from dopasim.experiments.sweep import SweepResult, run_sweep
 from dopasim.experiments.sweep_file import Sweep, plan_runs
 from dopasim.experiments.sweep_store import open_store
@@ -33,8 +34,7 @@ def sweep(
     """
     if workers is not None and scheduler is not None:
         raise InputError("A cluster has its own workers. Give --workers or --scheduler, not both.")
-    if workers is not None and workers < 1:
-        raise InputError(f"workers is {workers}. Ask for 1 or more.")
+    workers = worker_count(workers)
     if scheduler is not None and not scheduler.strip():
         raise InputError("The scheduler's address is empty. Give one, or leave --scheduler out.")
     if isinstance(file, Sweep):
