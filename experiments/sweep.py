@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from dopasim.circuits import worker_count
 from dopasim.circuits.progress import show_progress, tell
 from dopasim.experiments.sweep_file import Run, Sweep
 from dopasim.experiments.sweep_run import MEASURES, Job, Outcome
@@ -52,7 +51,7 @@ def run_sweep(
     runs: Sequence[Run],
     store: Store | None = None,
     *,
-    workers: int | None = None,
+    workers: int,
     scheduler: str | None = None,
     progress: bool = False,
 ) -> SweepResult:
@@ -82,7 +81,7 @@ def run_sweep(
                 advance()
 
             if scheduler is None:
-                run_locally(list(jobs.values()), finish, worker_count(workers))
+                run_locally(list(jobs.values()), finish, workers)
             else:
                 run_on_dask(list(jobs.values()), finish, scheduler, note)
     return SweepResult(sweep, _table(runs, [outcomes[key] for key in keys]), reused)
